@@ -53,10 +53,36 @@ def stitch(path, mpp, codec="jpeg", crops_a_side=8, tile_px=240):
     """A pyramid of the 1024 px TCGA crops, each turned at random. Without the test data, of the demo's drawings."""
     rng = np.random.default_rng(0)
     crops = [np.asarray(Image.open(file).convert("RGB")) for file in sorted((DATA / "tiles/tcga").glob("*.jpg"))]
-    crops = crops or [draw_slide(slide._replace(mpp=0.25))[1300:2324, 2000:3024] for slide in demo_slides()[:6]]
+    crops = crops or [_drawn_crop(slide, rng) for slide in demo_slides()[:3]]
     order = np.resize(rng.permutation(len(crops)), (crops_a_side, crops_a_side))
     pixels = np.vstack([np.hstack([np.rot90(crops[i], rng.integers(4)) for i in row]) for row in order])
     write_svs(path, pixels, {"MPP": mpp}, codec=codec, tile_px=tile_px)
+    return path
+
+
+def _drawn_crop(slide, rng):
+    """With this much grain its JPEG tiles are as large, and as slow to decode, as those of the TCGA crops."""
+    drawing = draw_slide(slide._replace(mpp=0.25))[1300:2324, 2000:3024]
+    return (drawing + rng.normal(0, 8, drawing.shape)).clip(0, 255).astype(np.uint8)
+
+
+def repeat(source, path, times):
+    """A pyramid of `times` × `times` copies of one whose levels are whole tiles. No tile is encoded again."""
+    with tifffile.TiffFile(source) as small, tifffile.TiffWriter(path, bigtiff=True) as tiff:
+        for page in (page for page in small.pages if page.is_tiled):
+            tiles = [data for data, _ in small.filehandle.read_segments(page.dataoffsets, page.databytecounts)]
+            order = np.tile(np.arange(len(tiles)).reshape(page.chunked[:2]), (times, times))
+            tiff.write(
+                (tiles[index] for index in order.flat),
+                shape=(times * page.imagelength, times * page.imagewidth, 3),
+                dtype=np.uint8,
+                tile=page.tile,
+                compression=page.compression,
+                compressionargs={"outcolorspace": "rgb"} if page.compression == tifffile.COMPRESSION.JPEG else None,
+                photometric="rgb",
+                metadata=None,
+                description=page.description,
+            )
     return path
 
 

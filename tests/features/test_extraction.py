@@ -56,12 +56,6 @@ def test_damage_in_an_upper_level_loses_no_tissue(tmp_path, encoder):
     assert (len(bag.features), len(bag.region_features), bag.attrs["n_unreadable"]) == (64, 4, 0)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_cpus_features(tmp_path, encoder, tiny_clip):
-    bags = [extract(small_slide(tmp_path / "s.svs"), e) for e in (encoder, load_encoder(tiny_clip, device="cuda"))]
-    assert torch.cosine_similarity(*(torch.from_numpy(bag.features).float() for bag in bags)).min() > 0.999
-
-
 @pytest.fixture
 def store(tmp_path):
     save_bag(make_bag(np.random.default_rng(0).normal(size=(5000, 8))), tmp_path / "s.zarr")

@@ -31,10 +31,10 @@ def class_texts(n_classes):
     ]
 
 
-def train(model, bags, labels, validation=None, settings=None, classes=None, **options):
+def train(model, bags, labels, validation=None, settings=None, classes=None, device=CPU, **options):
     settings = Train(**{"epochs": 1, "learning_rate": 2e-3} | (settings or {}))
     classes = classes or class_texts(max(labels.values()) + 1)
-    trainer = Trainer(ModelChoice.model_validate(model), settings, classes, bags, CPU, side=2, **options)
+    trainer = Trainer(ModelChoice.model_validate(model), settings, classes, bags, device, side=2, **options)
     return trainer.train(0, labels, validation)
 
 
