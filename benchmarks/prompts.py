@@ -29,9 +29,8 @@ def measure(encoder, bag, padded):
     torch.manual_seed(0)
     classifier = Classifier(InputSpace(), ModelChoice.model_validate("hyperpath"), Dimensions(512, 2))
     model, tower = classifier.model, encoder.text_tower
+    tower.skips_padding = not padded
     model.begin(TrainingSet(list, [ClassTexts(concepts=texts) for texts in CONCEPTS], tower))
-    if padded:
-        model.prompts.tokens = tower.prompt_tokens([*CONCEPTS[0], *CONCEPTS[1]] * 3, 8, trim=False)
     slide = classifier.to(encoder.device).prepare("s", bag)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser, outcomes = Adam(parameters, 2e-4, 1e-4), []

@@ -47,14 +47,15 @@ def test_texts_match_upstream(encoder, expected):
         np.testing.assert_allclose(encoder.embed_texts([text])[0], embedding, atol=1e-5, rtol=0)
 
 
-def test_trimmed_prompts_give_the_padded_output_and_gradient(encoder):
-    tower, results = encoder.text_tower, []
+def test_trimmed_prompts_give_the_padded_output_and_gradient(encoder, monkeypatch):
+    tower, texts, results = encoder.text_tower, ["luad", "lung squamous cell carcinoma"], []
     context = 0.02 * torch.randn(2, 8, 768, generator=torch.Generator().manual_seed(0))
     for trim, length in ((True, 15), (False, 127)):
-        tokens = tower.prompt_tokens(["luad", "lung squamous cell carcinoma"], 8, trim)
+        monkeypatch.setattr(tower, "skips_padding", trim)
+        tokens = tower.prompt_tokens(texts, 8)
         assert tokens.shape == (2, length)
         output = tower(tokens, context.requires_grad_())
-        results.append((output, *torch.autograd.grad(output[:, :9].sum(), context)))
+        results.append((output, *torch.autograd.grad(output[:, :9].sum(), context), tower.end_states(texts)))
     assert results[0][1].abs().max() > 1e-3
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
 
