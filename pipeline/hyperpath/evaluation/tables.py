@@ -6,9 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from hyperpath.csvfiles import read_rows, write_csv
+from hyperpath.evaluation.calibration import MEASURES
+from hyperpath.evaluation.metrics import METRICS
 
 _MEASURE = re.compile(
-    r"p_.*|n_\w+|(auc|f1|accuracy|macro_f1|f1_at_threshold|brier|brier_calibrated)(_mean|_sd)?"
+    rf"p_.*|n_\w+|({'|'.join(METRICS + MEASURES)})(_mean|_sd)?"
     r"|mean|low|high|difference|epoch|loss|distance|x|y|\w+_from_(features|site)",
     re.DOTALL,
 )

@@ -59,7 +59,9 @@ class InputSpace(nn.Module):
     def __init__(self, **tensors: Tensor | None) -> None:
         super().__init__()
         for name in ("mean", "std", "projection", "centre", "emphasis"):
-            self.register_buffer(name, tensors.get(name))
+            self.register_buffer(name, tensors.pop(name, None))
+        if tensors:
+            raise TypeError(f"an input space has no {', '.join(tensors)}")
 
     @classmethod
     def standardising(cls, training_bags: Iterable[Bag]) -> "InputSpace":
