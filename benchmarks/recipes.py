@@ -11,7 +11,7 @@ from paper_tasks import PAPER_TASKS, paper_config
 
 ROBUST = {"train": {"recipe": "robust"}}
 MODELS = {
-    "logistic": {"model": "logistic:Logistic"},
+    "logistic": {"model": "controls:Logistic"},
     "abmil": {"model": "abmil"},
     "abmil_robust": {"model": "abmil", **ROBUST},
     "hyperpath": {"model": "hyperpath"},
@@ -20,12 +20,18 @@ MODELS = {
     "ama_only": {"model": "hyperpath", "shc": False},
     "shc_only": {"model": "hyperpath", "ama": False},
     "neither": {"model": "hyperpath", "ama": False, "shc": False},
+    "no_adaptor": {"model": "controls:WithoutAdaptor"},
+    "abmil_adaptor": {"model": "controls:AbmilWithAdaptor"},
 }
 PAIRS = (
     ("abmil_robust", "abmil"),
     ("hyperpath_robust", "hyperpath"),
     ("hyperpath_robust", "abmil"),
     ("hyperpath", "abmil"),
+    ("logistic", "abmil"),
+    *((other, "hyperpath") for other in ("hyperpath_paper", "ama_only", "shc_only", "neither")),
+    ("no_adaptor", "neither"),
+    ("abmil_adaptor", "abmil"),
 )
 
 
@@ -38,7 +44,7 @@ def difference(folder, first, second):
 
 def main(folder, tasks):
     folder.mkdir(exist_ok=True)
-    shutil.copy(Path(__file__).with_name("logistic.py"), folder)
+    shutil.copy(Path(__file__).with_name("controls.py"), folder)
     config = paper_config(tasks, [{"name": name, **entry} for name, entry in MODELS.items()])
     run_workflow(folder, config)
     summaries = {task: pd.read_csv(folder / "results" / task / "summary.csv").query("part == 'ood'") for task in tasks}

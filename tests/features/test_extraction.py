@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 import zarr
 
 from hyperpath import InputError, Slide, SlideError, load_bag, load_encoder

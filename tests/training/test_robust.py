@@ -51,6 +51,23 @@ def test_the_weights_are_the_mean_of_the_last_three_quarters_of_the_epochs(monke
     torch.testing.assert_close(classifier.model.classify.weight.data, torch.stack(steps[5::6][2:]).mean(dim=0))
 
 
+def test_an_average_that_lags_behind_the_last_weights_is_dropped(monkeypatch):
+    steps = []
+
+    def learn_late(self):
+        """The class is read backwards until the last epoch."""
+        steps.append(sign := 1 if len(steps) >= 7 * 12 else -1)
+        for parameter in self.parameters():
+            parameter.zero_()
+        self.embed[0].weight[:2, :2] = torch.eye(2)
+        self.classify.weight[:, :2] = sign * torch.eye(2)
+
+    monkeypatch.setattr(Abmil, "after_step", learn_late)
+    classifier, _ = train("abmil", *planted(12, 2), settings=ROBUST | {"epochs": 8})
+    assert steps.count(1) == 12
+    assert torch.equal(classifier.model.classify.weight[:, :2], torch.eye(2))
+
+
 def test_early_stopping_scores_the_average_that_it_keeps():
     bags, labels = planted(24, 2)
     training, validation = dict(list(labels.items())[:12]), dict(list(labels.items())[12:])

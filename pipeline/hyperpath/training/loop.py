@@ -29,7 +29,8 @@ def fit(
     """Train a model that has begun, one slide a step. Returns each epoch's mean losses.
 
     The last weights are kept; with early stopping, those that first did best on `validation`. In the robust recipe
-    an epoch's weights are the mean of those so far, less the first quarter of the epochs.
+    an epoch's weights are the mean of those so far, less the first quarter of the epochs; without early
+    stopping that mean is kept unless it lags behind the last weights.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     n_epochs = model.warm_up_epochs + settings.epochs if parameters else 0
@@ -58,9 +59,10 @@ def fit(
                     best, best_epoch, best_state = value, epoch, copy.deepcopy(model.state_dict())
             if epoch - best_epoch >= settings.patience:
                 break
-    average.swap()
     if best_state:
         model.load_state_dict(best_state)
+    elif robust:
+        average.adopt(lambda: _ranking(model, labels, load))
     _settle(model)
     model.finish()
     return history
@@ -98,6 +100,17 @@ def _validate(model: SlideModel, validation: Mapping[str, int], load: Load) -> d
         "validation_loss": torch.stack([cross_entropy(*outcome) for outcome in outcomes]).mean().item(),
         "validation_error": torch.stack([logits.argmax() != label for logits, label in outcomes]).float().mean().item(),
     }
+
+
+@torch.no_grad()
+def _ranking(model: SlideModel, labels: Mapping[str, int], load: Load) -> float:
+    """The AUC, as the mean over classes. HyperPath's loss hardly tells a model that has learnt from one that hasn't."""
+    _settle(model)
+    scores = torch.stack([model(load(slide_id)).logits for slide_id in labels]).double().log_softmax(dim=1).cpu()
+    truth = torch.tensor(list(labels.values()))
+    return float(
+        np.mean([(scores[truth == c, c, None] > scores[truth != c, c]).numpy().mean() for c in truth.unique()])
+    )
 
 
 def _epoch_means(steps: Mapping[str, list[Tensor]], drawn: list[str], epoch: int) -> dict[str, float]:

@@ -4,7 +4,7 @@ A hospital's stain and scanner move all of a slide's patches together, while tis
 Everything here is measured on the training slides, so it takes the scale of whatever encoder made them.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,6 +16,7 @@ from hyperpath.models.base import SlideInput
 
 _FLOOR, _SHIFT_SD = 0.1, 0.7
 UNAVERAGED_SHARE = 0.25
+_MAX_LAG = 0.02  # In training AUC. Where averaging helps, it lags by half of this at most.
 
 
 def within_slide_emphasis(slides: Iterable[SlideInput]) -> tuple[Tensor, Tensor]:
@@ -73,6 +74,13 @@ class WeightAverage:
             held = parameter.clone()
             parameter.copy_(mean)
             mean.copy_(held)
+
+    def adopt(self, training_auc: Callable[[], float]) -> None:
+        """Keep the means, unless they lag: with few slides or epochs, most of them are from before the model learnt."""
+        last = training_auc()
+        self.swap()
+        if training_auc() < last - _MAX_LAG:
+            self.swap()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

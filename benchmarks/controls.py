@@ -1,12 +1,17 @@
-"""Logistic regression on a slide's standardised mean, as a user's own model. It is fitted in one go, not by steps."""
+"""The controls of recipes.py, each written as a user's own model."""
 
 import torch
 from sklearn.linear_model import LogisticRegression
 
 from hyperpath import Output, SlideModel
+from hyperpath.models.abmil import Abmil
+from hyperpath.models.hyperpath import HyperPath
+from hyperpath.models.options import HyperPathOptions
 
 
 class Logistic(SlideModel):
+    """Logistic regression on a slide's standardised mean. It is fitted in one go, not by steps."""
+
     def __init__(self, dimensions, options):
         super().__init__(dimensions, options)
         self.register_buffer("weight", torch.zeros(dimensions.width))
@@ -22,3 +27,19 @@ class Logistic(SlideModel):
     def forward(self, slide):
         scores = slide.patches @ self.weight + self.bias
         return Output(torch.stack([-scores.mean(), scores.mean()]) / 2, scores)
+
+
+class WithoutAdaptor(HyperPath):
+    """HyperPath with cross-entropy alone, and without the two layers that patches pass before any pooling."""
+
+    def __init__(self, dimensions, options):
+        super().__init__(dimensions, HyperPathOptions(ama=False, shc=False))
+        self.adapt_image = torch.nn.Identity()
+
+
+class AbmilWithAdaptor(Abmil):
+    """ABMIL behind those two layers."""
+
+    def __init__(self, dimensions, options):
+        super().__init__(dimensions, options)
+        self.embed.insert(0, HyperPath(dimensions, HyperPathOptions()).adapt_image)
