@@ -57,8 +57,6 @@ class Encoder:
         self._unproven = precision != "auto"
         if device.type != "cpu" and precision == "int8":
             raise InputError("encoder.precision: int8 is for CPUs. Remove it, or set compute.device to cpu.")
-        if device.type == "cpu" and precision == "bfloat16" and not cpu_has_bfloat16():
-            print("Warning: this CPU has no bfloat16 instructions, so that precision is slower than float32.")
 
     @cached_property
     def weights_sha256(self) -> str:
@@ -137,6 +135,8 @@ class Encoder:
     @torch.inference_mode()
     def _prove_precision(self, patches: Sequence[np.ndarray], vectors: Tensor) -> None:
         """How much a low precision costs depends on the weights, so it is tried on the first patches."""
+        if self.device.type == "cpu" and self.precision == "bfloat16" and not cpu_has_bfloat16():
+            print("Warning: this CPU has no bfloat16 instructions, so that precision is slower than float32.")
         cosine = torch.cosine_similarity(self._image_tower(self.prepare(patches)), vectors).mean().item()
         if not cosine >= _MIN_COSINE:
             raise InputError(
