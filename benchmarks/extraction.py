@@ -20,15 +20,23 @@ from hyperpath.cores import available_cores
 from hyperpath.features.extraction import extract_bag
 from hyperpath.features.store import save_bag
 from hyperpath.slides.tiling import tile
-from material import stitch, table_head, table_row
+from material import repeat, stitch, table_head, table_row
 from usual_recipe import Patches, extract
 
 ON_GPU = torch.cuda.is_available()
-CROPS_A_SIDE = {"resnet18": 56, "conch": 56} if ON_GPU else {"resnet18": 20, "conch": 6}
+CPU_CROPS_A_SIDE = {"resnet18": 20, "conch": 6}
+USUAL_BATCH = 32 if ON_GPU else 8  # A worker reads a whole batch, so a larger one leaves the GPU idle at first.
+
+
+def write_slide(folder, model):
+    """For a GPU, 3,600 patches, as in a usual TCGA slide. 15 crops a side make whole tiles at every level."""
+    if ON_GPU:
+        return repeat(stitch(folder / "part.svs", 0.2527, crops_a_side=15), folder / "slide.svs", 4)
+    return stitch(folder / "slide.svs", 0.2527, crops_a_side=CPU_CROPS_A_SIDE[model])
 
 
 def compare(folder, model, precision="auto"):
-    path, cores = stitch(folder / "slide.svs", 0.2527, crops_a_side=CROPS_A_SIDE[model]), available_cores()
+    path, cores = write_slide(folder, model), available_cores()
     name, weights = write_weights(model, folder)
     encoder, plain = load_encoder(name, weights, precision=precision), load_encoder(name, weights)
     tower, spec = plain.towers.image.to(plain.device), plain.towers.image_input
@@ -39,7 +47,7 @@ def compare(folder, model, precision="auto"):
 
     start = time.perf_counter()
     patches = Patches(path, grid.xy_level0, grid.patch_span, spec)
-    usual = extract(patches, tower, plain.device, encoder.batch_size, cores, folder / "usual.h5")
+    usual = extract(patches, tower, plain.device, USUAL_BATCH, cores, folder / "usual.h5")
     middle = time.perf_counter()
     with Slide(path) as slide:
         save_bag(bag := extract_bag(slide, grid, Tiling(), encoder, cores, float), folder / "ours.zarr")

@@ -18,6 +18,7 @@ from hyperpath.training.classifier import Classifier
 from hyperpath.training.inputs import InputSpace
 from material import DATA, seconds, table_head, table_row
 
+ROUNDS = 5
 CONCEPTS = [
     ["lung adenocarcinoma", "adenocarcinoma of the lung", "adenocarcinoma", "LUAD"],
     ["lung squamous cell carcinoma", "squamous cell carcinoma of the lung", "squamous cell carcinoma", "LUSC"],
@@ -46,9 +47,9 @@ def measure(encoder, bag, padded):
             model.eval().settle()
         classifier.probabilities("s", bag)
 
-    a_step = min(seconds(step) for _ in range(2 if padded else 4))
+    a_step = min(seconds(step) for _ in range(ROUNDS))
     predict(encode_texts=True)
-    return *outcomes[0], a_step, min(seconds(predict) for _ in range(2 if padded else 4))
+    return *outcomes[0], a_step, min(seconds(predict) for _ in range(ROUNDS))
 
 
 def main():

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARKS = "reading fidelity extraction prompts study big_bag commands scale tiling tissue splits"
+BENCHMARKS = "reading fidelity extraction prompts study big_bag commands tiling tissue splits scale"
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS.split():

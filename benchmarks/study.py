@@ -29,8 +29,8 @@ def fold_by_fold(folder, model):
 
 if __name__ == "__main__":
     table_head("Model", "A process per fold, s", "HyperPath")
-    with TemporaryDirectory() as temporary:
-        for model in sys.argv[1:] or ["abmil"]:
+    for model in sys.argv[1:] or ["abmil", "hyperpath"]:
+        with TemporaryDirectory() as temporary:
             folder, config = Path(temporary), paper_config(["brca"], [model])
             run_workflow(folder, config, "splits", quiet=True)
             ours = seconds(run_workflow, folder, config, "evaluate", quiet=True)
