@@ -105,8 +105,9 @@ def _texts(config: Config, tasks: Sequence[TaskResults]) -> str:
 
 def _training(train: Train, models: Sequence[str]) -> str:
     robust = train.recipe == "robust"
+    averaged = "the averaged weights were kept, or the last if their training AUC was over 0.02 higher"
     kept = (
-        f"the {'averaged' if robust else 'last'} weights were kept"
+        (averaged if robust else "the last weights were kept")
         if train.early_stopping == "none"
         else f"the weights with the lowest validation {train.early_stopping} were kept (patience {train.patience})"
     )
