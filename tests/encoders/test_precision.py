@@ -9,6 +9,7 @@ from generated import write_weights
 from hyperpath import InputError, load_encoder
 from hyperpath.config import Config
 from hyperpath.encoders.base import Encoder, ImageInput, Towers
+from hyperpath.running import estimates
 from hyperpath.running.plan import Plan
 from support.pixels import tissue
 
@@ -46,3 +47,11 @@ def test_each_precision_has_stores_of_its_own():
         return Plan(config=config, slides=[], cohorts={}, encoder_files=[]).store_folder("weights")
 
     assert len({folder(precision) for precision in ("auto", "bfloat16", "int8")}) == 3
+
+
+@pytest.mark.parametrize(("model", "advised"), [("test_vit", True), ("test_resnet", False)])
+def test_check_advises_int8_for_a_long_run_of_a_transformer_only(tmp_path, monkeypatch, model, advised):
+    monkeypatch.setattr(estimates, "cpu_has_bfloat16", lambda: False)
+    encoder = load_encoder(*write_weights(model, tmp_path), device="cpu")
+    assert ("int8" in estimates.extraction_time(encoder, Config(), 10**10)) == advised
+    assert "int8" not in estimates.extraction_time(encoder, Config(), 1)

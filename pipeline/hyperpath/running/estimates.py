@@ -57,10 +57,18 @@ def extraction_time(encoder: Encoder, config: Config, n_patches: int) -> str:
     minutes = n_patches / rate / 60
     duration = f"{minutes / 60:,.1f} hours" if minutes > 90 else f"{max(1, round(minutes))} min"
     text = f"Time: encoding takes about {duration} here, at {rate:,.1f} patches/s. Reading and training add to that."
-    faster = (
-        f" `encoder.precision: {'bfloat16' if cpu_has_bfloat16() else 'int8'}` suits this CPU; see docs/encoders.md."
-    )
-    return text + faster * (encoder.precision == "float32" and minutes > 90)
+    faster = _faster_precision(encoder) if minutes > 90 else None
+    return text + (f" `encoder.precision: {faster}` suits this CPU; see docs/encoders.md." if faster else "")
+
+
+def _faster_precision(encoder: Encoder) -> str | None:
+    if encoder.precision != "float32":
+        return None
+    if cpu_has_bfloat16():
+        return "bfloat16"
+    weights = list(encoder.towers.image.parameters())  # int8 leaves convolutions in float32.
+    in_matrices = sum(weight.numel() for weight in weights if weight.ndim == 2)
+    return "int8" if 2 * in_matrices > sum(weight.numel() for weight in weights) else None
 
 
 def disk_use(plan: Plan, slides: Sequence[SlideFile], n_patches: int, width: int | None) -> str:
