@@ -29,7 +29,7 @@ USUAL_BATCH = 32 if ON_GPU else 8  # A worker reads a whole batch, so a larger o
 
 
 def write_slide(folder, model):
-    """For a GPU, 3,600 patches, as in a usual TCGA slide. 15 crops a side make whole tiles at every level."""
+    """For a GPU, 3,700 patches, as in a usual TCGA slide. 15 crops a side make whole tiles at every level."""
     if ON_GPU:
         return repeat(stitch(folder / "part.svs", 0.2527, crops_a_side=15), folder / "slide.svs", 4)
     return stitch(folder / "slide.svs", 0.2527, crops_a_side=CPU_CROPS_A_SIDE[model])

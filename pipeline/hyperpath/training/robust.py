@@ -16,7 +16,7 @@ from hyperpath.models.base import SlideInput
 
 _FLOOR, _SHIFT_SD = 0.1, 0.7
 UNAVERAGED_SHARE = 0.25
-_MAX_LAG = 0.02  # In training AUC. Where averaging helps, it lags by half of this at most.
+_MAX_LAG = 0.02  # In training AUC. On the BRCA and NSCLC screening splits it lagged by half of this at most.
 
 
 def within_slide_emphasis(slides: Iterable[SlideInput]) -> tuple[Tensor, Tensor]:
