@@ -67,7 +67,7 @@ def _drawn_crop(slide, rng):
 
 
 def repeat(source, path, times):
-    """A pyramid of `times` × `times` copies of one whose levels are whole tiles. No tile is encoded again."""
+    """A pyramid of `times` × `times` copies of a JPEG one whose levels are whole tiles. No tile is encoded again."""
     with tifffile.TiffFile(source) as small, tifffile.TiffWriter(path, bigtiff=True) as tiff:
         for page in (page for page in small.pages if page.is_tiled):
             tiles = [data for data, _ in small.filehandle.read_segments(page.dataoffsets, page.databytecounts)]
@@ -77,8 +77,8 @@ def repeat(source, path, times):
                 shape=(times * page.imagelength, times * page.imagewidth, 3),
                 dtype=np.uint8,
                 tile=page.tile,
-                compression=page.compression,
-                compressionargs={"outcolorspace": "rgb"} if page.compression == tifffile.COMPRESSION.JPEG else None,
+                compression="jpeg",
+                compressionargs={"outcolorspace": "rgb"},
                 photometric="rgb",
                 metadata=None,
                 description=page.description,
